@@ -113,6 +113,6 @@ def lines(data, donor, rng):
 
 
 def mutator(target):
-    if target in ("logs", "sessions", "proxy"):
+    if target in ("logs", "sessions", "proxy", "imports"):
         return lines
     return values if target in ("hooks", "cells") else words

@@ -9,12 +9,13 @@ import tempfile
 import zlib
 from pathlib import Path
 
-from support import claude_code, proxying
+from support import claude_code, proxying, release_rows
 from support import gate_cells as made
 from support.traces import user
 
 from policyc.common import exactjson
 from policyc.common.diagnostics import InputError, SourceError
+from policyc.generator.from_release.folder import CELLS, import_release
 from policyc.integrations.claude_hook import Hook
 from policyc.integrations.proxy.relay import Relay, To
 from policyc.policylang.check.declarations import check
@@ -138,6 +139,16 @@ def _gate():
     return made.gate(Limits(work=100_000, seconds=1))
 
 
+def imports(data):
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "rows.jsonl")).write_bytes(data)
+        import_release([path], out := Path(folder, "out"))
+        try:
+            list(read_cells(out / CELLS))
+        except InputError as error:
+            raise AssertionError("the import wrote what can't be read") from error
+
+
 def rates(data):
     dominance(rates_of(stream_source(io.BytesIO(data), "fuzzed.csv")))
 
@@ -182,7 +193,7 @@ def _exchanges():
 
 TARGETS = {
     target.__name__: target
-    for target in (policies, claims, logs, sessions, hooks, proxy, texts, cells, rates)
+    for target in (policies, claims, logs, sessions, hooks, proxy, texts, cells, imports, rates)
 }
 
 
@@ -223,6 +234,9 @@ def seeds(name):
             return [*spelt, *addresses, *(json.loads(one)["line"].encode() for one in shell)]
         case "cells":
             return [exactjson.dumps(to_json(cell)).encode() for cell in _cells()]
+        case "imports":
+            rows = [json.dumps(row).encode() + b"\n" for row in release_rows.pair()]
+            return [b"".join(rows[:2]), b"".join(rows)]
         case "proxy":
             return list(_exchanges())
         case "rates":
