@@ -169,6 +169,7 @@ class Past:
         }
         self.logs: dict[str, list[Element]] = {source: [] for source in SOURCES}
         self._granted: dict[int, Element] = {}  # The allowed and asked calls, by `index`.
+        self.answered: list[int] = []  # The `index` of each granted call, as its result came.
         self._verdicts: dict[int, Verdict] = {}
         self.rests_on_rules = False  # Whether a decision on an earlier call has played a part.
 
@@ -201,9 +202,12 @@ class Past:
         result = fitted_result(tool, event)
         self.logs["history"].append(self._call(call) | _stamp(event) | {"result": result} | doubt)
         sure = {"result": doubt.get(DOUBT, result), _ANSWERED: event.index}
+        if call.tool not in self._model.granted:
+            return
+        self.answered.append(call.index)
         if call.index in self._granted:
             self._granted[call.index].update(sure)
-        elif call.tool in self._model.granted:  # It ran, though the policy denied it.
+        else:  # It ran, though the policy denied it.
             member = self._call(call) | _stamp(call) | sure | doubt
             bisect.insort(self.logs["granted"], member, key=operator.itemgetter("index"))
 

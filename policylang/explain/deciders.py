@@ -93,21 +93,25 @@ class Found:
 class Memory:
     """What has been worked out of one trace."""
 
-    events: Callable[[Log], Sequence[Element]]  # So far; those of other tools may be among them.
-    logs: dict[str, tuple[int, list[Value]]] = attrs.Factory(dict)  # After so many events.
-    last: dict[str, Element] = attrs.Factory(dict)  # The last of those events.
+    # So far; those of other tools may be among them. With the `index` of each granted call that
+    # has been changed or put in since, in the order in which that happened.
+    events: Callable[[Log], tuple[Sequence[Element], Sequence[int]]]
+    logs: dict[str, tuple[int, int, list[Value]]] = attrs.Factory(dict)  # After so many of each.
     searches: dict[int, tuple[core.Fold, Search]] = attrs.Factory(dict)  # By the fold's `id`.
 
     def members(self, log: Log) -> list[Value]:
-        done, members = self.logs.setdefault(log.name, (0, []))
-        events = self.events(log)
-        if done and events[done - 1] is not self.last[log.name]:  # A call was granted late.
-            done, members = 0, []
-            self.searches.clear()
+        done, seen, members = self.logs.setdefault(log.name, (0, 0, []))
+        events, changed = self.events(log)
+        place = len(members)
+        if log.source == "granted" and seen < len(changed):
+            first = min(changed[seen:])
+            done, place = min(done, _place(events, first)), _place(members, first)
         if new := events[done:]:
-            self.last[log.name] = new[-1]
-            members += evaluate(log, Scope({}, {log.source: new}))
-            self.logs[log.name] = done + len(new), members
+            members[place:] = evaluate(log, Scope({}, {log.source: new}))
+            self.logs[log.name] = len(events), len(changed), members
+            for fold, search in self.searches.values():
+                if isinstance(fold.source, Log) and fold.source.name == log.name:
+                    search.rewind(place)
         return members
 
     def search(self, fold: core.Fold) -> Search:
@@ -125,11 +129,10 @@ class Finder:
 
     @staticmethod
     def of(scope: Scope, until: int) -> "Finder":
-        return Finder(Memory(lambda log: scope.logs[log.source]), until)
+        return Finder(Memory(lambda log: (scope.logs[log.source], ())), until)
 
     def size(self, log: Log) -> int:
-        members = self.memory.members(log)
-        return bisect.bisect_left(members, self.until, key=operator.itemgetter("index"))
+        return _place(self.memory.members(log), self.until)
 
     def value(self, expr: core.Expr, scope: Scope) -> Value:
         """The evaluator's value, with no reading of a whole log."""
@@ -253,6 +256,10 @@ class Finder:
         tests = core.children(condition) if is_and else (condition,)
         values = (self.value(test, scope) for test in tests)
         return len(list(itertools.takewhile(lambda value: value is not False, values)))
+
+
+def _place(members: Sequence[Value], index: int) -> int:
+    return bisect.bisect_left(members, index, key=operator.itemgetter("index"))
 
 
 def _bare(value: Value) -> Value:

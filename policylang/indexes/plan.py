@@ -45,7 +45,7 @@ class Plan:
     ordered: core.Expr | None  # The key of the `bounds`, such as a member's time.
     bounds: tuple[tuple[str, core.Expr], ...]  # The key must compare so with each limit.
     inputs: tuple[core.Expr, ...]  # What else it reads of the call, the time and outer variables.
-    is_volatile: bool  # Whether a later event can change what it makes of an earlier member.
+    is_volatile: bool  # Whether what it makes of a member can depend on other events.
 
 
 def plan_of(fold: core.Fold) -> Plan:
@@ -69,11 +69,8 @@ def plan_of(fold: core.Fold) -> Plan:
                 yield from reads(child)
 
     inputs = (*reads(fold.where), *reads(fold.body))
-    is_volatile = (
-        "log" in free_names(fold.where) | free_names(fold.body)
-        or _may_change(fold, fold)
-        or any(map(_may_hold_events, inputs))
-    )
+    is_nested = "log" in free_names(fold.where) | free_names(fold.body)
+    is_volatile = is_nested or any(map(_may_hold_events, inputs))
     narrowing = tuple(joins), next(iter(sieves), ()), ordered, tuple(bounds.values())
     return Plan(fold.var, fold.op == "sum", *narrowing, inputs, is_volatile)
 
@@ -100,7 +97,7 @@ def _terms(fold: core.Fold, path: Path, test: core.Expr, wanted: bool) -> tuple[
     own = {fold.var, *(var for var, _ in path)}
 
     def is_key(expr: core.Expr) -> bool:
-        return set() < free_names(expr) <= own and not _may_change(fold, expr)
+        return set() < free_names(expr) <= own
 
     def best(tests: Iterator[_Test], path: Path) -> tuple[Term, ...]:
         found = [terms for one in tests if (terms := _terms(fold, path, *one))]
@@ -145,7 +142,7 @@ def _bound(
     if len(own) != 1 or not all(_is_cheap(part) for _, part in others):
         return None
     ((side, key),) = own
-    if free_names(key) != {fold.var} or _may_change(fold, key):
+    if free_names(key) != {fold.var}:
         return None
     number = functools.partial(core.Binary, type=types.DURATION, span=test.span)
     limit: core.Expr = core.Const(0, type=types.INT, span=test.span)
@@ -170,13 +167,6 @@ def _varies(expr: core.Expr) -> bool:
 def _is_cheap(expr: core.Expr) -> bool:
     """It is compiled a second time, which nested quantifiers would double at each level."""
     return not any(isinstance(node, core.Fold | core.Log) for node in core.walk(expr))
-
-
-def _may_change(fold: core.Fold, part: core.Expr) -> bool:
-    """Whether `part` can come to read a member otherwise: a granted call's result arrives late."""
-    is_granted = isinstance(fold.source, core.Log) and fold.source.source == "granted"
-    reads = (node for node in core.walk(part) if isinstance(node, core.Get | core.Has))
-    return is_granted and any(node.field == "result" for node in reads)
 
 
 def _may_hold_events(read: core.Expr) -> bool:

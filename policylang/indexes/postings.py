@@ -2,14 +2,16 @@
 
 import functools
 from array import array
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, MutableSequence, Sequence
 
 from policyc.policylang.semantics.strings import WORD
 from policyc.policylang.semantics.values import Unknown, Value
 
 Places = Sequence[int]  # In rising order.
 Keys = Callable[[Value], Iterable[Value]]  # Of a member.
+Tokens = Callable[[Value], Iterable[Value]]  # Of a key.
 
 _BUCKETS = 2**18  # For the pieces of texts, which are too many to keep as they are.
 _START = 64  # Characters kept of a text that is looked for in others.
@@ -19,24 +21,36 @@ def is_unknown(value: Value) -> bool:
     return value is None or type(value) is Unknown
 
 
+def cut(places: MutableSequence[int], end: int) -> None:
+    del places[bisect_left(places, end) :]
+
+
 class Postings:
     """The places of a growing log's members, under each token of their keys."""
 
-    def __init__(
-        self, members: list[Value], keys: Keys, tokens: Callable[[Value], Iterable[Value]]
-    ) -> None:
+    def __init__(self, members: list[Value], keys: Keys, tokens: Tokens) -> None:
         self._members, self._keys, self._tokens = members, keys, tokens
         self._done = 0
         self._places = defaultdict[Hashable, "array[int]"](functools.partial(array, "I"))
 
     def catch_up(self) -> None:
         for at in range(self._done, len(self._members)):
-            found: set[Hashable] = set()
-            for key in self._keys(self._members[at]):
-                found.update([None] if is_unknown(key) else self._tokens(key))
-            for token in found:
-                self._places[None if type(token) is Unknown else token].append(at)
+            for token in self._tokens_of(self._members[at]):
+                self._places[token].append(at)
         self._done = len(self._members)
+
+    def rewind(self, place: int) -> None:
+        """See `Search.rewind`. Each token that those members had, but None, they still have."""
+        if place < self._done:
+            for token in {None}.union(*map(self._tokens_of, self._members[place:])):
+                cut(self._places[token], place)
+            self._done = place
+
+    def _tokens_of(self, member: Value) -> set[Value]:
+        found: set[Hashable] = set()
+        for key in self._keys(member):
+            found.update([None] if is_unknown(key) else self._tokens(key))
+        return {None if type(token) is Unknown else token for token in found}
 
     def under(self, tokens: Iterable[Hashable]) -> list[Places]:
         """With the places of the members whose key is unknown, which no probe rules out."""
@@ -52,8 +66,8 @@ class Lookup:
     """For one of the relations of `plan.Term`."""
 
     def __init__(self, relation: str, members: list[Value], keys: Keys) -> None:
-        self._relation, self._members = relation, members
-        self._postings = functools.cache(lambda tokens: Postings(members, keys, tokens))
+        self._relation, self._members, self._keys = relation, members, keys
+        self._made: dict[Tokens, Postings] = {}
         self._sizes: set[int] = set()  # Of the tokens of "is part".
 
     def places(self, probe: Value) -> list[Places] | None:
@@ -74,6 +88,15 @@ class Lookup:
             case "has part":
                 return self._holding(probe) if probe else None
         return self._held_by(probe)
+
+    def rewind(self, place: int) -> None:
+        for postings in self._made.values():
+            postings.rewind(place)
+
+    def _postings(self, tokens: Tokens) -> Postings:
+        if tokens not in self._made:
+            self._made[tokens] = Postings(self._members, self._keys, tokens)
+        return self._made[tokens]
 
     def _holding(self, part: str) -> list[Places]:
         """A text that holds `part` holds each piece of it, and so the rarest."""

@@ -1,6 +1,5 @@
 """One quantifier over one growing log. It reads only what may matter, and little of that twice."""
 
-import functools
 import heapq
 import itertools
 from bisect import bisect_left
@@ -8,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from policyc.policylang.indexes.plan import Plan, Term
-from policyc.policylang.indexes.postings import Keys, Lookup, Places, Postings, count, is_unknown
+from policyc.policylang.indexes.postings import Keys, Lookup, Places, Postings, count, cut, is_unknown
 from policyc.policylang.indexes.window import Order
 from policyc.policylang.semantics import core
 from policyc.policylang.semantics.values import EXACT, Value
@@ -28,10 +27,11 @@ Query = tuple[tuple[Value, ...], tuple[Value, ...], tuple[Value, ...], tuple[Val
 class Scan:
     """What the members from `start` to `done` gave, while the `inputs` were the same."""
 
-    __slots__ = ("done", "inputs", "known", "start", "totals", "unknown")
+    __slots__ = ("done", "inputs", "known", "rewinds", "start", "totals", "unknown")
 
-    def __init__(self, inputs: object = None, start: int = 0) -> None:
+    def __init__(self, inputs: object = None, start: int = 0, rewinds: int = 0) -> None:
         self.inputs, self.start, self.done = inputs, start, start
+        self.rewinds = rewinds  # How many of its search's it has followed.
         self.known: list[int] = []  # The places of those that gave something,
         self.unknown: list[int] = []  # and of those that may have.
         self.totals: list[Value] = [0]  # Before each of `known`, and after all.
@@ -51,6 +51,12 @@ class Scan:
                 return
             self.totals.append(_plus(self.totals[-1], given))
         self.done = end
+
+    def rewind(self, place: int) -> None:
+        self.done = min(self.done, place)
+        cut(self.known, place)
+        cut(self.unknown, place)
+        del self.totals[len(self.known) + 1 :]
 
 
 Stretch = tuple[Scan, int, int]  # What a scan has between two places.
@@ -75,12 +81,26 @@ class Search:
 
     def __init__(self, plan: Plan, members: list[Value], reader: Reader) -> None:
         self._plan, self._members, self._reader = plan, members, reader
-        self._joined = functools.cache(self._join)
+        self._joins: dict[int | None, Postings] = {}
         self._sieve = [Lookup(one.relation, members, self._keys(one)) for one in plan.sieve]
         key = plan.ordered
         self._order = None if key is None else Order(members, reader(key, (plan.var,)))
         self._waited = 0
         self._scans: dict[Hashable, Scan] = {}
+        self._rewinds = 0
+        self._lowest: list[tuple[int, int]] = []  # The rewinds that no later one went past.
+
+    def rewind(self, place: int) -> None:
+        """Forget the members from `place` on, after one was put in there or got its result.
+
+        No member may have gone, and no value that was known may have changed.
+        """
+        for index in (*self._joins.values(), *self._sieve, *filter(None, [self._order])):
+            index.rewind(place)
+        while self._lowest and self._lowest[-1][1] >= place:
+            self._lowest.pop()
+        self._lowest.append((self._rewinds, place))  # A scan follows when it is next used.
+        self._rewinds += 1
 
     def stretches(self, query: Query, size: int, share: Share) -> list[Stretch]:
         """They hold each member that gives anything, once, or one that decides."""
@@ -143,8 +163,11 @@ class Search:
         self, name: Hashable, read: object, lists: list[Places], start: int, end: int, share: Share
     ) -> Stretch:
         scan, is_sum = self._scans.get(name), self._plan.is_sum
+        if scan is not None and scan.rewinds < self._rewinds:
+            scan.rewind(self._lowest[bisect_left(self._lowest, (scan.rewinds,))][1])
+            scan.rewinds = self._rewinds
         if scan is None or scan.inputs != read or not scan.start <= start <= scan.done:
-            scan = Scan(read, start)
+            scan = Scan(read, start, self._rewinds)
             if count(lists) >= FEW:
                 self._scans[name] = scan
         if scan.done < end and (is_sum or not scan.known or scan.known[-1] < start):
@@ -157,8 +180,10 @@ class Search:
             scan.extend(self._members, new, end, share, is_sum)
         return scan, start, end
 
-    def _join(self, join: int | None) -> Postings:
+    def _joined(self, join: int | None) -> Postings:
         """By the key of one join, or by those of all."""
+        if join in self._joins:
+            return self._joins[join]
         joins = self._plan.joins if join is None else [self._plan.joins[join]]
         readers = [self._reader(term.key, (self._plan.var,)) for term in joins]
 
@@ -166,7 +191,7 @@ class Search:
             key = tuple([read(member) for read in readers])
             return [None if any(map(is_unknown, key)) else key]
 
-        return Postings(self._members, keys, lambda key: [key])
+        return self._joins.setdefault(join, Postings(self._members, keys, lambda key: [key]))
 
     def _keys(self, term: Term) -> Keys:
         names = (self._plan.var, *(var for var, _ in term.path))

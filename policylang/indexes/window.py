@@ -3,7 +3,7 @@
 import bisect
 from collections.abc import Callable, Iterable
 
-from policyc.policylang.indexes.postings import is_unknown
+from policyc.policylang.indexes.postings import cut, is_unknown
 from policyc.policylang.semantics.values import Value
 
 
@@ -32,6 +32,14 @@ class Order:
                 sure_end, end = min(sure_end, first), min(end, last)
         sure_start = min(sure_start, end)
         return min(start, end), sure_start, max(sure_start, sure_end), end
+
+    def rewind(self, place: int) -> None:
+        """See `Search.rewind`. A key that has ended the run of an earlier low one comes again."""
+        self._done = min(self._done, place)
+        cut(self.unknown, place)
+        for keys, places in (self._highs, self._lows):
+            cut(places, place)
+            del keys[len(places) :]
 
     def _crossing(self, limit: Value, *, or_equal: bool) -> tuple[int, int]:
         """No key before the first place is above `limit`, and each from the second on is."""

@@ -59,7 +59,7 @@ class _Logs:
     count: int = 0  # Of the events that are read.
     _pasts: dict[str, tuple[int, Past, Scope]] = attrs.Factory(dict)  # After so many events.
 
-    def events_of(self, log: Log) -> Sequence[Element]:
+    def events_of(self, log: Log) -> tuple[Sequence[Element], Sequence[int]]:
         if (name := log.name) not in self._pasts:
             past = Past(self.model, _NO_FACTS, self.denied)
             self._pasts[name] = 0, past, past.scope(Call(-1, -1, "", None, None))
@@ -68,4 +68,4 @@ class _Logs:
             if bears_on(event, log):
                 past.add(event)
         self._pasts[name] = self.count, past, scope
-        return scope.logs[log.source]
+        return scope.logs[log.source], past.answered

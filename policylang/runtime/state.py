@@ -1,5 +1,6 @@
 """A growing trace, with what the compiled rules have worked out of it so far."""
 
+import bisect
 import functools
 import operator
 from collections.abc import Callable, Iterator
@@ -65,6 +66,13 @@ class _Log:
         self.waiting: dict[int, list[Value]] = {}  # Those of granted calls with no result yet.
         self.searches: dict[Site, search.Search] = {}
         self.done = 0
+
+    def place_of(self, call: Call) -> int:
+        return bisect.bisect_left(self.members, call.index, key=operator.itemgetter("index"))
+
+    def rewind(self, call: Call) -> None:
+        for found in self.searches.values():
+            found.rewind(self.place_of(call))
 
 
 class State:
@@ -178,7 +186,7 @@ class State:
         for event in events:
             if type(event) is UserMessage:
                 if wanted is UserMessage:
-                    self._append(kept.members, [{"text": _fit_text(event.text)}], event)
+                    kept.members += self._stamped([{"text": _fit_text(event.text)}], event)
             elif type(event) is Call:
                 if wanted is Call and event.tool in tools:
                     self._add_attempt(log, kept, event)
@@ -187,7 +195,7 @@ class State:
 
     def _add_attempt(self, log: Log, kept: _Log, call: Call) -> None:
         if log.source == "attempts" or call.index not in self._denied:
-            self._append(kept.members, made := self._members_of(log, call, None), call)
+            kept.members += (made := self._stamped(self._members_of(log, call, None), call))
             if log.source == "granted":
                 kept.waiting[call.index] = made
 
@@ -202,16 +210,17 @@ class State:
         if waiting is not None:
             if log.target.kind is None:
                 waiting[0]["result"] = result
+                kept.rewind(call)
             return
         made = self._members_of(log, call, result)
         for member in made if ended is not SUCCESS else ():
             member[DOUBT] = None
-        members = kept.members
-        is_late = not is_history and members and members[-1]["index"] > call.index
-        self._append(members, made, event if is_history else call)
-        if is_late:  # A denied call has run after all, and belongs before others.
-            members.sort(key=operator.itemgetter("index"))
-            kept.searches.clear()
+        if is_history:
+            kept.members += self._stamped(made, event)
+        else:  # A denied call has run after all, and may belong before others.
+            place = kept.place_of(call)
+            kept.members[place:place] = self._stamped(made, call)
+            kept.rewind(call)
 
     def _members_of(self, log: Log, call: Call, result: Value) -> list[Value]:
         args = self._program.args(tool := call.tool)(call.args)
@@ -222,9 +231,9 @@ class State:
             member["tool"] = tool
         return made
 
-    def _append(self, members: list[Value], made: list[Value], event: Event) -> None:
+    def _stamped(self, made: list[Value], event: Event) -> list[Value]:
         for member in made:
             member["index"] = event.index
             if self._reads_times:
                 member.setdefault("time", self._program.facts[2](event.time))
-            members.append(member)
+        return made

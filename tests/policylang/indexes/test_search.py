@@ -10,7 +10,7 @@ from support.differential_fast import fast_agrees
 from support.traces import assistant, result, tool_call, trace, user
 
 from policyc.common.diagnostics import Source
-from policyc.policylang.indexes import plan, postings, search, window
+from policyc.policylang.indexes import postings, search, window
 from policyc.policylang.loader import model_of
 from policyc.policylang.runtime.program import Program
 from policyc.policylang.runtime.state import decide_each
@@ -18,7 +18,7 @@ from policyc.traces.readers.chat import read_trace
 
 TOOLS = """
 tool look(id: string) -> { note: string, ids: list<string>, rows: list<{ a: string, b: string }> }
-tool pay(id: string, amount: decimal, text: string, ids: list<string>)
+tool pay(id: string, amount: decimal, text: string, ids: list<string>) -> { at: time }
 allow look
 """
 WINDOW = "now - p.time < 100s"
@@ -43,6 +43,13 @@ RULES = [
     f"exists p in history.look where {WINDOW}: p.result.note mentions args.id",
     f"latest p in history.look where {WINDOW} and p.args.id == args.id: size(p.result.ids) > 0",
     "latest l in history.look: exists p in attempts.pay: p.index > l.index - 9",
+    "exists g in granted.look: g.result.note mentions args.id",
+    "exists g in granted.look: exists r in g.result.rows: r.a == args.id",
+    'latest g in granted.look where g.result.note == args.text: g.args.id != ""',
+    "sum(g in granted.look: size(g.result.ids)) < 9 + args.amount",
+    "count(p in granted.pay where now - p.result.at < 100s) < 3",
+    "count(p in granted.pay where p.args.text contains args.id) > 0 or args.amount < 9",
+    "sum(p in granted.pay where now - p.time < 300s: p.args.amount) < 60",
 ]
 # These must be right too, but may read every member.
 UNINDEXED = [
@@ -51,7 +58,6 @@ UNINDEXED = [
     "exists m in messages.user: m.text mentions args.id or size(m.text) > 40",
     "exists m in messages.user: not m.text mentions args.id",
     "exists l in history.look: not exists r in l.result.rows: r.a == args.id",
-    "exists g in granted.look: g.result.note mentions args.id",
     "exists l in [history.look]: exists m in messages.user: size(l) > m.index",
     "exists g in granted.look: exists m in messages.user: exists h in [g]: h.result.note == m.text",
 ]
@@ -61,15 +67,15 @@ def model(rule):
     return model_of(Source("p", f"{TOOLS} axis a on pay {{ require {rule} }}"))
 
 
-def conversation(rng, steps, *, damage=0.0):
-    """Each id comes up in a few steps, however many there are."""
+def conversation(rng, steps, *, damage=0.0, parallel=1, ids=None):
+    """Each id comes up in a few steps, unless there are few `ids`. Calls run so many at a time."""
     clock, messages, late = datetime(2026, 3, 1, tzinfo=UTC), [], []
 
     def damaged(value, *odd):
         return rng.choice([None, *odd]) if rng.random() < damage else value
 
     def name():
-        return damaged(f"id-{rng.randrange(steps)}-x", "", "i", "id-")
+        return damaged(f"id-{rng.randrange(ids or steps)}-x", "", "i", "id-")
 
     def stamped(message):
         nonlocal clock
@@ -78,21 +84,22 @@ def conversation(rng, steps, *, damage=0.0):
         return message | ({"timestamp": time.isoformat()} if time else {})
 
     for step in range(steps):
-        ids = damaged([name() for _ in range(rng.randrange(3))])
+        some = damaged([name() for _ in range(rng.randrange(3))])
         if step % 3 == 0:
             messages.append(stamped(user(f"{rng.choice(['yes', 'no'])}, about {name()}")))
             continue
         if step % 3 == 1:
             tool, args = "look", {"id": name()}
             rows = damaged([damaged({"a": name(), "b": name()})])
-            value = damaged({"note": damaged(f"On {name()}."), "ids": ids, "rows": rows}, "Error")
+            value = damaged({"note": damaged(f"On {name()}."), "ids": some, "rows": rows}, "Error")
         else:
             amount = damaged(rng.randrange(2000) / 100)
-            tool, value = "pay", {}
-            args = {"id": name(), "amount": amount, "text": f"See {name()}.", "ids": ids}
+            tool, value = "pay", damaged({"at": clock.isoformat()})
+            args = {"id": name(), "amount": amount, "text": f"See {name()}.", "ids": some}
         messages.append(stamped(assistant(tool_call(tool, args, f"c{step}"))))
         late.append(stamped(result(json.dumps(value), f"c{step}")))
-        while late and rng.random() >= 3 * damage:
+        is_due = len(late) >= parallel
+        while late and is_due and rng.random() >= 3 * damage:
             messages.append(late.pop())
     return trace(*messages, now=damaged(clock.isoformat()))
 
@@ -121,7 +128,6 @@ def test_an_index_changes_no_decision_or_reason(always_indexed, rule):
     [
         (postings.Postings, "under", lambda self, tokens: [], RULES[1]),
         (window.Order, "_crossing", lambda self, limit, or_equal: (0, 0), RULES[12]),
-        (plan, "_may_change", lambda fold, part: False, UNINDEXED[5]),
     ],
 )
 def test_a_wrong_index_is_caught(always_indexed, monkeypatch, owner, name, wrong, rule):
@@ -130,13 +136,37 @@ def test_a_wrong_index_is_caught(always_indexed, monkeypatch, owner, name, wrong
         agrees(rule, seeds=20)
 
 
+def agrees_in_parallel(rule, seeds=2):
+    """The second axis denies calls, which run all the same and so are granted late."""
+    checked = model(f"{rule} }} axis b on pay {{ require args.amount < 12")
+    program = Program(checked)
+    for seed in range(seeds):
+        document = conversation(Random(seed), 45, damage=0.05 * (seed % 2), parallel=11, ids=4)
+        assert fast_agrees(checked, document, program)
+
+
+@pytest.mark.parametrize("rule", [rule for rule in RULES if "granted" in rule])
+def test_an_index_follows_results_that_come_late(always_indexed, rule):
+    agrees_in_parallel(rule)
+
+
+@pytest.mark.parametrize(
+    ("owner", "rule"),
+    [(postings.Postings, RULES[25]), (search.Scan, RULES[23]), (window.Order, RULES[26])],
+)
+def test_an_index_that_does_not_follow_is_caught(always_indexed, monkeypatch, owner, rule):
+    monkeypatch.setattr(owner, "rewind", lambda self, place: None)
+    with pytest.raises(AssertionError):
+        agrees_in_parallel(rule, seeds=20)
+
+
 def members_read(monkeypatch, rule, steps):
     """To decide and explain each call."""
     read, between = [], search._between
     with monkeypatch.context() as patch:
         patch.setattr(search, "PATIENCE", 0)
         patch.setattr(search, "_between", lambda *a: (read.append(p) or p for p in between(*a)))
-        events = read_trace(conversation(Random(0), steps))
+        events = read_trace(conversation(Random(0), steps, parallel=4 if "granted" in rule else 1))
         assert {one.reason for _, one in decide_each(Program(model(rule)), events)} > {""}
     return len(read)
 
