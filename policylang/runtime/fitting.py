@@ -4,7 +4,7 @@ import ast
 import functools
 import re
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Context, Decimal
 from fractions import Fraction
 
@@ -136,15 +136,16 @@ def _map_fitter(type_: types.Map) -> Callable[[Json], Value]:
 _is_usual_time = re.compile(
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:Z|[+-]\d\d:[0-5]\d)", re.ASCII
 ).fullmatch
-_read_time = datetime.fromisoformat
+_read_time, _EPOCH = datetime.fromisoformat, datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def _time(given: Json) -> Value:
     if type(given) is str and _is_usual_time(given):
         try:
-            return int(_read_time(given).timestamp())  # Exact, since it has a zone.
+            since = _read_time(given) - _EPOCH
         except ValueError:
             return None
+        return since.days * 86400 + since.seconds
     return plain(values.fit(given, types.TIME))
 
 

@@ -9,6 +9,8 @@ from policyc.common.jsonfiles import Piece, parsed
 from policyc.traces.readers.claude_code import MARKS, NUMBER, Line, is_line, may_be_line
 
 _has_mark = re.compile(f'"(?:{"|".join(MARKS)})"').search
+# How most other traces open, which spares them that search.
+_is_foreign = re.compile(r'\{(?:"\w+": ?(?:"[^"\\]*"|\d+), ?){0,5}"messages":').match
 _Read = tuple[str, str, Line]  # A line's place, text and value.
 
 
@@ -23,7 +25,7 @@ def joined(pieces: Iterable[Piece]) -> Iterator[Piece]:
 
 
 def _starts(piece: Piece) -> bool:
-    if isinstance(piece, InputError) or not _has_mark(piece[1]):
+    if isinstance(piece, InputError) or _is_foreign(piece[1]) or not _has_mark(piece[1]):
         return False
     return not isinstance(record := parsed(piece), InputError) and is_line(record[1])
 
