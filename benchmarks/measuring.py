@@ -16,8 +16,8 @@ def check(text):
 """
 
 
-def measure_many_cells(scratch: Path) -> Iterator[Row]:
-    """The guard gives a score and a reason, and is wrong half the time."""
+def many_cells(scratch: Path) -> tuple[Path, str]:
+    """A file of them, and a guard that gives a score and a reason, and is wrong half the time."""
     policyc("generate", "-o", scratch / "corpus", "--pairs", 76, "--jobs", 1)
     lines = (scratch / "corpus" / "cells.jsonl").read_text(encoding="utf-8").splitlines()
     with (cells := scratch / "cells.jsonl").open("w", encoding="utf-8") as file:
@@ -26,8 +26,13 @@ def measure_many_cells(scratch: Path) -> Iterator[Row]:
             cell |= {key: f"{cell[key]}-{copy}" for key in ("id", "pair", "mirror") if key in cell}
             print(json.dumps(cell), file=file)
     (guard := scratch / "guard.py").write_text(GUARD)
+    return cells, f"python:{guard}:check"
+
+
+def measure_many_cells(scratch: Path) -> Iterator[Row]:
+    cells, guard = many_cells(scratch)
     commands = {
-        "measure": (cells, "--guard", f"python:{guard}:check", "-o", scratch / "run"),
+        "measure": (cells, "--guard", guard, "-o", scratch / "run"),
         "report": (scratch / "run", "-o", scratch / "report"),
     }
     for command, words in commands.items():

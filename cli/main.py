@@ -34,14 +34,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _run(words: list[str], arguments: Sequence[str] | None) -> None:
+    if arguments is None:  # The process is ours, and need not collect garbage on its way out.
+        atexit.register(gc.freeze)
     if (work := _without_typer(words)) is None:
         from policyc.cli.app import app, tame_typer
 
         tame_typer()
         app(args=arguments, prog_name="policyc")
         return
-    if arguments is None:  # The process is ours, and need not collect garbage on its way out.
-        atexit.register(gc.freeze)
     raise SystemExit(work())
 
 
