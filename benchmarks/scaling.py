@@ -12,6 +12,7 @@ TOOLS = "tool look(id: string) -> { note: string } tool pay(id: string, amount: 
 RULES = {
     "`mentions`": "exists m in messages.user: m.text mentions args.id",
     "`contains`": "exists l in history.look: l.result.note contains args.id",
+    "`mentions` on `granted`": "exists l in granted.look: l.result.note mentions args.id",
     "a time window": "count(p in attempts.pay where now - p.time < 1h) < 5000 - 50 * args.amount",
     "a time window on `granted`": (
         "args.amount + sum(p in granted.pay where now - p.time < 1h: p.args.amount) <= 19000"
