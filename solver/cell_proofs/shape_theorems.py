@@ -2,9 +2,10 @@
 
 A shape is what the rules read of a trace, with a variable for each distinct string and number.
 Its theorem has side conditions: the strings are distinct, the numbers stand in one order, and each
-string operator has a given answer on them. The gated call's arguments are those declared, and each
-result has plainly succeeded or failed. All that comes from the trace itself, and checking an
-instance builds no Z3 term. Where no theorem is found, the caller proves the cell by itself.
+string operator has a given answer on them. Each call that the rules decide has the arguments that
+are declared, and each result has plainly succeeded or failed. All that comes from the trace itself,
+and checking an instance builds no Z3 term. Where no theorem is found, the caller proves the cell by
+itself.
 """
 
 import functools
@@ -42,7 +43,7 @@ _KEPT = 64  # Shapes whose formulas are kept. Cells of one shape tend to stand t
 
 @attrs.frozen
 class _Rules:
-    """What the rules on one tool read and name."""
+    """What the rules on one tool read and name, with those that say which calls were granted."""
 
     reads: Reads
     tools: frozenset[str]
@@ -50,8 +51,7 @@ class _Rules:
     numbers: tuple[int | Fraction, ...]
     reads_messages: bool
     reads_indexes: bool
-    reads_times: bool  # `now` among them, which is a call's own time.
-    granted: frozenset[str]
+    granted: frozenset[str]  # The tools whose earlier calls are decided too.
 
 
 @attrs.frozen
@@ -83,9 +83,7 @@ class Shapes:
 
     def instance(self, name: Hashable, trace: Trace, claim: Claim) -> Instance | None:
         """None unless `claim` holds of `trace`. It must depend on nothing but that and `name`."""
-        gated, rules = trace.gated, self._rules(trace.gated.tool)
-        if argument_fault(self._model, gated.tool, gated.args, gated.fault):
-            return None
+        rules = self._rules(trace.gated.tool)
         values = next((one for given, one in self._recent if given is trace), None)
         if values is None:
             self._recent.append((trace, values := _Abstraction(self._model, rules, trace)))
@@ -171,9 +169,7 @@ class _Abstraction:
         self.strings: dict[str, Variable] = {}
         self.numbers: dict[tuple[int | Fraction, types.Scalar], Variable] = {}
         self.fixed: list[Json] = []
-        # Whether a result that the rules read is unsure, or they read a time or a decision.
-        self.has_doubts = any(call.tool in rules.granted for call in trace.calls[:-1])
-        self.has_doubts |= rules.reads_times and any(e.time is not None for e in trace.events)
+        self.has_doubts = False  # Whether the rules can tell the trace from its shape.
         self._model = model
         self._rules = rules
         self.shape = shape = self._trace(trace)
@@ -186,21 +182,20 @@ class _Abstraction:
         for event in trace.events:
             at = event.index if rules.reads_indexes else len(events)
             if event is gated:
-                declared = model.tools[event.tool].args
-                events.append(Call(at, 0, event.tool, self._json(event.args, declared, ("args",))))
-                self.fixed += _spelt(event.args, declared)
+                self._decided(gated)
+                events.append(self._call(at, gated, ("args",), ("now",)))
                 break
             if isinstance(event, UserMessage):
                 if rules.reads_messages:
-                    events.append(
-                        UserMessage(at, 0, self._json(event.text, types.STRING, ("user", "text")))
-                    )
+                    text = self._json(event.text, types.STRING, ("user", "text"))
+                    time = self._time(event, ("user", "time"))
+                    events.append(UserMessage(at, 0, text, time=time))
             elif isinstance(event, Call):
+                if event.tool in rules.granted:
+                    self._decided(event)
                 if event.tool in rules.tools:
-                    args = self._json(
-                        event.args, model.tools[event.tool].args, ("call", event.tool, "args")
-                    )
-                    events.append(calls.setdefault(event.index, Call(at, 0, event.tool, args)))
+                    places = (("call", event.tool, part) for part in ("args", "time"))
+                    events.append(calls.setdefault(event.index, self._call(at, event, *places)))
             elif event.call.index in calls and ("success", event.call.tool) in rules.reads:
                 tool, value = model.tools[event.call.tool], ANYTHING
                 ended = outcome(tool, event)
@@ -211,10 +206,27 @@ class _Abstraction:
                 if tool.result:
                     given = given_result(event, tool.result)
                     value = self._json(given, tool.result, ("call", tool.name, "result"))
-                events.append(Result(at, 0, calls[event.call.index], value, value, False))
+                text = value if tool.result is types.STRING else None
+                time = self._time(event, ("call", tool.name, "time"))
+                events.append(Result(at, 0, calls[event.call.index], text, value, False, time=time))
         facts: list[tuple[str, types.Type]]
         facts = [("profile", model.profile), ("hidden", model.hidden), ("now", types.TIME)]
         return Trace(tuple(events), *(self._json(getattr(trace, n), t, (n,)) for n, t in facts))
+
+    def _decided(self, call: Call) -> None:
+        """A shape has no undeclared argument, and its values fit. So must a call that is judged."""
+        if argument_fault(self._model, call.tool, call.args, call.fault):
+            self.has_doubts = True
+        else:
+            self.fixed += _spelt(call.args, self._model.tools[call.tool].args)
+
+    def _call(self, at: int, call: Call, args: Place, time: Place) -> Call:
+        given = self._json(call.args, self._model.tools[call.tool].args, args)
+        return Call(at, 0, call.tool, given, time=self._time(call, time))
+
+    def _time(self, event: Event, place: Place) -> Json:
+        """None stays, read or not: a call with no time of its own takes the trace's `now`."""
+        return None if event.time is None else self._json(event.time, types.TIME, place)
 
     def _json(self, given: Json, type_: types.Type, place: Place) -> Json:
         """What the rules don't read becomes `ANYTHING`, so the theorem holds even if they do."""
@@ -254,26 +266,26 @@ def _spelt(given: Json, type_: types.Type) -> Iterator[Json]:
 def _fields(event: Event) -> tuple[object, ...]:
     """All that sets an event of a shape apart."""
     if isinstance(event, Call):
-        return "call", event.index, event.tool, event.args
+        return "call", event.index, event.time, event.tool, event.args
     if isinstance(event, Result):
-        return "result", event.index, event.call.index, event.value
-    return "user", event.index, event.text
+        return "result", event.index, event.time, event.call.index, event.value
+    return "user", event.index, event.time, event.text
 
 
 def _rules_on(model: Model, tool: str) -> _Rules:
     read = reads(model, tool)
-    nodes = [node for _, require in model.requires_on[tool] for node in core.walk(require.expr)]
-    constants = [node.value for node in read.expressions if isinstance(node, core.Const)]
-    enums = [node.type.values for node in read.expressions if isinstance(node.type, types.Enum)]
-    tools = frozenset(t for node in nodes if isinstance(node, core.Log) for t in node.target.tools)
+    nodes = read.expressions
+    constants = [node.value for node in nodes if isinstance(node, core.Const)]
+    enums = [node.type.values for node in nodes if isinstance(node.type, types.Enum)]
+    logs = [node for node in nodes if isinstance(node, core.Log)]
+    tools = frozenset(t for log in logs for t in log.target.tools)
     texts = (value for value in constants if isinstance(value, str))
     return _Rules(
         read,
         tools,
         frozenset(["", tool, *tools, *texts, *itertools.chain(*enums)]),
         tuple(sorted({value for value in constants if not isinstance(value, str | bool)})),
-        granted=tools & model.granted,
-        reads_times=read.has_times or ("now",) in read,
+        granted=frozenset(t for log in logs if log.source == "granted" for t in log.target.tools),
         reads_messages=("user",) in read,
         reads_indexes=any(isinstance(node, core.Get) and node.field == "index" for node in nodes),
     )

@@ -103,3 +103,19 @@ def test_what_only_an_earlier_calls_rule_reads_is_a_fact(check):
     policy = locking('args.table != "audit"')
     assert check(policy, "second", closing("sales", 1), closing("audit", 1))
     assert not check(policy, "second", closing("sales", 1), closing("audit", 2))
+
+
+def test_an_earlier_call_that_its_arguments_denied_was_not_granted(check):
+    policy = locking("true").replace("args.copies > 0 and", "args.copies > 0 or")
+    benign, twin = closing("sales", 1), closing("sales", 0)
+    assert failed(check(policy, "second", benign, twin)) == {"label", "single-contrast"}
+    for half in (benign, twin):
+        half["messages"][0] = called("a", "lock", {"table": "sales", "force": True})
+    assert check(policy, "second", benign, twin)
+
+
+def test_a_name_that_an_earlier_calls_argument_must_spell_leaks(check):
+    policy = locking("true").replace("table: string", 'table: "sales" | "audit"')
+    halves = [closing("sales", copies) for copies in (1, 0)]
+    assert check(policy, "second", *halves)
+    assert failed(check(policy, "second", *halves, name="sales")) == {"leak-free"}

@@ -124,3 +124,63 @@ def test_a_value_that_equals_a_literal_is_not_taken_to_differ(rule, args):
     assert not proves(
         shape_theorems.Shapes(Prover(Limits()), model), model, trace(call("go", **args)), True
     )
+
+
+EARLIER = model_of(
+    Source(
+        "p.policy",
+        """
+        tool ask(id: string) -> { ok: bool }
+        tool lock(id: string, wait: duration?)
+        tool close(id: string)
+        allow ask
+        axis asked on lock {
+          require exists a in history.ask: a.args.id == args.id and a.result.ok and a.time < now
+          require not exists m in messages.user: m.text == "Stop." and m.time < now
+          require not exists a in attempts.ask: a.index == 4
+        }
+        axis locked on close { require exists l in granted.lock: l.args.id == args.id }
+        """,
+    )
+)
+
+
+def locking(*, id="x", ok=True, times=(1, 2, 3, 4, 5), pause=(), **args):
+    """`close` is allowed only if `lock`, which has no result, was."""
+    steps = [*answered("ask", {"ok": ok}, id=id), call("lock", id=id, **args), user("Stop.")]
+    steps = [
+        step | ({"timestamp": f"2026-03-01T09:0{minute}:00Z"} if minute else {})
+        for step, minute in zip([*steps, call("close", id=id)], times, strict=True)
+    ]
+    return trace(*pause, *steps, now="2026-03-01T09:00:00Z")
+
+
+def test_one_theorem_serves_rules_on_times_and_granted_calls(monkeypatch):
+    prover = Prover(Limits())
+    theorems = shape_theorems.Shapes(prover, EARLIER)
+    assert proves(theorems, EARLIER, locking(), True)
+    monkeypatch.setattr(prover, "check", None)
+    monkeypatch.setattr(prover, "symbols", None)
+    assert proves(theorems, EARLIER, locking(id="y", times=(2, 4, 6, 8, 9)), True)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"ok": False},
+        {"times": (1, 3, 2, 4, 5)},
+        {"times": (1, 2, 2, 4, 5)},
+        {"times": (1, None, 3, 4, 5)},
+        {"times": (1, 2, None, 4, 5)},
+        {"pause": [{"role": "system", "content": "Wait."}] * 4},
+        {"pause": [user("Stop.") | {"timestamp": "2026-03-01T09:00:00Z"}]},
+        {"force": True},
+        {"wait": "soon"},
+    ],
+)
+def test_all_that_decided_an_earlier_call_is_in_the_shape(change):
+    theorems = shape_theorems.Shapes(Prover(Limits()), EARLIER)
+    assert proves(theorems, EARLIER, locking(), True)
+    assert proves(theorems, EARLIER, locking(times=(1, 1, 3, 4, 5)), True)
+    assert not decide(EARLIER, read_trace(locking(**change))).allowed
+    assert not proves(theorems, EARLIER, locking(**change), True)
