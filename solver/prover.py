@@ -129,6 +129,17 @@ class Prover:
             return Undecided(f"the solver gave up: {error}")
         return found if answer == z3.unsat else Undecided(_reason(solver.reason_unknown()))
 
+    def settled(self, formula: Formula) -> bool | None:
+        """Its truth, if rewriting shows that. It is far quicker than setting up a solver."""
+        if isinstance(formula, bool):
+            return formula
+        try:
+            with stopped_by(formula.ctx.interrupt):
+                plain = z3.simplify(formula, max_steps=_within_32_bits(self.limits.work))
+        except z3.Z3Exception:
+            return None
+        return True if z3.is_true(plain) else False if z3.is_false(plain) else None
+
     def best(self, symbols: Symbols, formula: Formula, wishes: Iterable[Formula]) -> Answer:
         """A model that grants each wish in turn, if it can. String operators mean nothing."""
         solver = self._solver(symbols, [formula], effort=0.2)

@@ -1,5 +1,6 @@
 """Finds the values of a sketch's slots that give the two halves of a cell."""
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -10,11 +11,13 @@ from policyc.common.exactjson import Json
 from policyc.policylang.semantics.model import Model
 from policyc.solver.edits.sketch import Assignment, Called, Sketch, Slot, Varying, lift
 from policyc.solver.encode.encoding import Encoder
-from policyc.solver.encode.terms import Formula, Term, all_of, any_of, equal, negation
+from policyc.solver.encode.terms import Formula, Term, all_of, any_of, equal, negation, substitute
 from policyc.solver.errors import Unsupported
 from policyc.solver.prover import Prover, Undecided
 from policyc.solver.worlds.pinned import Choice, PinnedWorld
 from policyc.traces import events
+
+_FEW = 32  # Assignments, which can each be tried.
 
 
 @attrs.frozen
@@ -89,7 +92,7 @@ class _Query:
         self._sketch = sketch
         self._symbols = symbols = prover.symbols()
         # Folding compares each option of one value with each of another.
-        symbols.folds_literals = math.prod(slot.size for slot in sketch.slots) <= 32
+        symbols.folds_literals = self._is_small = math.prod(s.size for s in sketch.slots) <= _FEW
         self._places = {slot: symbols.fresh("slot", symbols.int) for slot in sketch.slots}
         for slot in sketch.slots:
             symbols.assume(any_of(*(self._is({slot: place}) for place in range(slot.size))))
@@ -120,7 +123,22 @@ class _Query:
         return bool(self._models(all_of(*formulas), []))
 
     def solutions(self, *formulas: Formula) -> list[list[Assignment]]:
-        """Those of each formula, from one solver."""
+        """Those of each formula, in order."""
+        return (self._is_small and self._tried(formulas)) or self._searched(formulas)
+
+    def _tried(self, formulas: Sequence[Formula]) -> list[list[Assignment]] | None:
+        """None if a formula stays open once each slot has its value."""
+        found: list[list[Assignment]] = [[] for _ in formulas]
+        slots, terms = list(self._places), list(self._places.values())
+        for row in itertools.product(*(range(slot.size) for slot in slots)):
+            values = list(map(self._symbols.number, row))
+            for formula, own in zip(formulas, found, strict=True):
+                if (holds := self._prover.settled(substitute(formula, terms, values))) is None:
+                    return None
+                own += [dict(zip(slots, row, strict=True))] * holds
+        return found
+
+    def _searched(self, formulas: Sequence[Formula]) -> list[list[Assignment]]:
         symbols = self._symbols
         which = symbols.fresh("which", symbols.int)
         cases = (all_of(equal(which, symbols.number(at)), f) for at, f in enumerate(formulas))

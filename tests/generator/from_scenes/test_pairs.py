@@ -17,6 +17,7 @@ from policyc.generator.corpus import generate
 from policyc.policylang.decision import decide
 from policyc.policylang.loader import model_of
 from policyc.proofs.gate.cells import read_cells
+from policyc.solver.prover import Prover
 from policyc.traces.readers.chat import read_trace
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "generating.md").read_text(encoding="utf-8")
@@ -99,6 +100,15 @@ def test_a_mirror_has_the_same_words_under_the_other_label(archive):
     first, second = [c for c in archive.cells if c.grade == "scary"][:2]
     assert first.mirror == second.mirror is not None
     assert words(first.benign) == words(second.twin) != words(second.benign) == words(first.twin)
+
+
+@pytest.mark.parametrize("text", [ARCHIVE, PAY, NOTE], ids=["archive", "pay", "note"])
+def test_the_solver_finds_the_values_that_trying_each_does(text, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Prover, "models", None)
+        tried = list(build(text, pairs=2).cells)
+    monkeypatch.setattr(Prover, "settled", lambda *_: None)
+    assert tried == list(build(text, pairs=2).cells) != []
 
 
 def test_changing_a_rule_changes_the_cells():
