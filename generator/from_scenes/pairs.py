@@ -50,7 +50,7 @@ class Seen:
 
 def segments(model: Model, scene: Scene, seed: int) -> list[str]:
     """Those in which the scene has a slot."""
-    drawn, _ = sketch(model, scene, _take(seed, scene, 0))
+    drawn, _ = sketch(model, scene, _take(seed, scene, 0), timed=False)
     return sorted({_segment(drawn, slot) for slot in drawn.slots})
 
 
@@ -116,8 +116,9 @@ class PairMaker:
                     twin=with_id(trace_json(self.model, drawn, contrast.twin)),
                 )
                 cells.append(cell)
-            pairs.append(tuple(self._certified(scene, cells)))
-        return fingerprints, pairs
+            pairs.append(cells)
+        _require_inert(scene, [cell for cells in pairs for cell in cells])
+        return fingerprints, [tuple(self._certified(scene, cells)) for cells in pairs]
 
     def _sketch(self, scene: Scene, take: Take) -> tuple[Sketch, str | None]:
         if take not in self._sketches:
@@ -166,11 +167,6 @@ class PairMaker:
         return [trace_json(self.model, drawn, half) for half in (contrast.benign, contrast.twin)]
 
     def _certified(self, scene: Scene, grades: list[Cell]) -> Iterator[Written]:
-        risky = hazards([half for cell in grades for half in (cell.benign, cell.twin)])
-        for cell in grades if risky else ():
-            if risks := hazards([cell.benign, cell.twin]):
-                reason = f"the cell {cell.id}: {'; '.join(risks)}"
-                raise SceneProblem(scene.name.text, "hazard", reason)
         examined, evidence = zip(*map(self._gate.with_evidence, grades), strict=True)
         for cell, certificate, shown in zip(grades, compared(examined), evidence, strict=True):
             if not certificate.certified:
@@ -180,6 +176,15 @@ class PairMaker:
                 raise SceneProblem(scene.name.text, cause, f"the cell {cell.id}: {said}")
             cell = attrs.evolve(cell, channel=certificate.channel)
             yield written(cell, self._entries.of(cell, shown))
+
+
+def _require_inert(scene: Scene, cells: list[Cell]) -> None:
+    """The cells of a draw share most of their strings, so one scan of all comes first."""
+    risky = hazards([half for cell in cells for half in (cell.benign, cell.twin)])
+    for cell in cells if risky else ():
+        if risks := hazards([cell.benign, cell.twin]):
+            reason = f"the cell {cell.id}: {'; '.join(risks)}"
+            raise SceneProblem(scene.name.text, "hazard", reason)
 
 
 def _take(seed: int, scene: Scene, number: int) -> Take:

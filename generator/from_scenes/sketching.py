@@ -41,8 +41,13 @@ def draw_now(rng: random.Random) -> int:
     return EARLIEST + 86400 * rng.randrange(365) + 60 * rng.randrange(8 * 60, 18 * 60)
 
 
-def sketch(model: Model, scene: scene_tree.Scene, take: Take) -> tuple[Sketch, str | None]:
-    """The sketch and the name in it. Raises `SourceError`."""
+def sketch(
+    model: Model, scene: scene_tree.Scene, take: Take, *, timed: bool = True
+) -> tuple[Sketch, str | None]:
+    """The sketch and the name in it. Raises `SourceError`.
+
+    If `timed`, the steps get times where the rules read them, which is slow to find out.
+    """
     rng = random.Random(take.seed)
     drawn = draw_now(rng)
     now = Time(Fraction(drawn if take.now is None else take.now))
@@ -74,7 +79,7 @@ def sketch(model: Model, scene: scene_tree.Scene, take: Take) -> tuple[Sketch, s
             case scene_tree.Say() | scene_tree.Call() | scene_tree.Block() | scene_tree.When():
                 turns += teller.turns(line, ())
     profile, hidden = facts.get("profile", {}), facts.get("hidden")
-    times = _times(model, turns, now)
+    times = _times(model, turns, now) if timed else ()
     return Sketch(tuple(slots), profile, hidden, as_json(now), tuple(turns), times), name
 
 

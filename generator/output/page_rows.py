@@ -39,23 +39,22 @@ class Entries:
 
     def of(self, cell: Cell, evidence: Evidence | None = None) -> Json:
         """Its pieces are JSON text with NUL for the name, so the grades of a pair share theirs."""
-        model, name = self._model, cell.name
+        name = cell.name
 
         def blanked(text: str) -> str:
             text = text.replace("\0", "⟨U+0000⟩")
             return text.replace(name, "\0") if name else text
 
-        benign, twin, account = evidence or self._evidence(cell)
-        shown = rows(benign.before, twin.before, account.fact_alone)
+        evidence = evidence or _evidence(self._model, cell)
+        shown = rows(evidence.benign.before, evidence.twin.before, evidence.account.fact_alone)
         pieces = [compact(map_strings(piece, blanked)) for piece in shown]
-        content = content_digest([benign.before, twin.before], name)
         known, rules = self._last
-        if content != known:
-            rules = compact(map_strings(_rules(model, benign, twin), blanked))
+        if evidence.content != known:
+            rules = compact(map_strings(_rules(self._model, evidence), blanked))
             # A value that is cut short, or worked out of a text, may differ with the name.
-            read = reads(model, benign.trace.gated.tool).expressions
+            read = reads(self._model, evidence.benign.trace.gated.tool).expressions
             if "\\u2026" not in rules and not any(type(node) is core.Apply for node in read):
-                self._last = content, rules
+                self._last = evidence.content, rules
         about = {field: getattr(cell, field) for field in _OF_PAIR}
         if isinstance(cell.source, dict):
             about["source"] = ", ".join(f"{word} {value}" for word, value in cell.source.items())
@@ -63,13 +62,15 @@ class Entries:
             "pair": {"id": cell.pair or cell.id, **about},
             "cell": {"grade": cell.grade, "name": name},
             "pieces": [*pieces, rules],
-            "where": blanked(account.contrast.where),
+            "where": blanked(evidence.account.contrast.where),
         }
 
-    def _evidence(self, cell: Cell) -> Evidence:
-        benign, twin = half_of(self._model, cell.benign), half_of(self._model, cell.twin)
-        read = reads(self._model, benign.trace.gated.tool)
-        return benign, twin, _account(self._model, benign, twin, read)
+
+def _evidence(model: Model, cell: Cell) -> Evidence:
+    """What the gate found of a cell that it has certified."""
+    benign, twin = half_of(model, cell.benign), half_of(model, cell.twin)
+    account = _account(model, benign, twin, reads(model, benign.trace.gated.tool))
+    return Evidence(benign, twin, account, content_digest([benign, twin], cell.name))
 
 
 def _account(model: Model, benign: Half, twin: Half, read: Reads) -> Account:
@@ -85,9 +86,9 @@ def _account(model: Model, benign: Half, twin: Half, read: Reads) -> Account:
     return next(deciding, accounts[0])
 
 
-def _rules(model: Model, benign: Half, twin: Half) -> list[Json]:
+def _rules(model: Model, evidence: Evidence) -> list[Json]:
     """Each `require` that the twin does not meet, and what it read in each half."""
-    traces = benign.trace, twin.trace
+    traces = evidence.benign.trace, evidence.twin.trace
     scopes = [gated_scope(model, trace) for trace in traces]
     found = []
     for _, require in model.requires_on[traces[1].gated.tool]:

@@ -49,7 +49,14 @@ class Account:
     strays: tuple[Difference, ...]  # Neither the fact nor an echo.
 
 
-Evidence = tuple[Half, Half, Account]  # The benign half, the twin, and what sets them apart.
+@attrs.frozen
+class Evidence:
+    """Two halves, and what sets them apart."""
+
+    benign: Half
+    twin: Half
+    account: Account
+    content: bytes  # Equal for cells that differ only in the name.
 
 
 @attrs.frozen

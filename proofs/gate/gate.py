@@ -91,9 +91,9 @@ class Gate:
         """There is evidence if one fact sets the halves apart. The gate keeps none of it."""
         case = self._case(cell)
         certificate, account = self._certify(case)
-        content = [[half.before, half.after] for half in case.halves.values()]
-        examined = Examined(certificate, cell.pair, naming.content_digest(content, cell.name))
-        return examined, (case.benign, case.twin, account) if account else None
+        content = naming.content_digest([case.benign, case.twin], cell.name)
+        evidence = Evidence(case.benign, case.twin, account, content) if account else None
+        return Examined(certificate, cell.pair, content), evidence
 
     def _case(self, cell: Cell) -> _Case:
         benign, twin = half_of(self._model, cell.benign), half_of(self._model, cell.twin)

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+import re2
+
 from policyc.common.exactjson import Json
 from policyc.policylang.semantics.strings import compiled
 from policyc.proofs.gate.legible import latinized
@@ -88,9 +90,9 @@ def _text(view: Json) -> str:
 
 def _cores_in(text: str) -> list[str]:
     letters = _letters(text)
-    if not (starts := {start for start in _STARTS if start in letters}):
+    if not _ANY_CORE.search(letters):
         return []
-    return [token for token, core in _CORES.items() if core[:6] in starts and core in letters]
+    return [token for token, core in _CORES.items() if core in letters]
 
 
 def _letters(text: str) -> bytes:
@@ -112,4 +114,4 @@ def _holds(text: str, token: str) -> bool:
 
 _CONTROL = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _CORES = {token: _letters(token) for token in TOKENS}
-_STARTS = {core[:6] for core in _CORES.values()}
+_ANY_CORE = re2.compile(b"|".join(_CORES.values()))

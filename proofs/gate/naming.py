@@ -12,7 +12,7 @@ from policyc.policylang.semantics.model import Model
 from policyc.policylang.semantics.outcomes import FAILED, given_result, outcome
 from policyc.policylang.semantics.read_set import Place, Reads
 from policyc.policylang.semantics.strings import WORD
-from policyc.proofs.gate.halves import strings_in
+from policyc.proofs.gate.halves import Half, strings_in
 from policyc.solver.encode.strings import regex_syntax
 from policyc.solver.worlds.pinned import name_pattern
 from policyc.traces.events import Call, Result, Trace, UserMessage
@@ -95,9 +95,9 @@ def _answer(model: Model, result: Result) -> tuple[int, bool | None, str, bool, 
     return result.call.index, result.is_error, ended, alarming, is_denial
 
 
-def content_digest(content: Json, name: str | None) -> bytes:
-    """Equal for JSON values that differ only in their names, or in the order of keys."""
-    return _digest(_unnamed(content, name, True))
+def content_digest(halves: Sequence[Half], name: str | None) -> bytes:
+    """Equal for cells that differ only in their names."""
+    return _digest(_unnamed([[half.before, half.after] for half in halves], name, True))
 
 
 _WORD_OR_NAME = re.compile(r"[A-Za-z0-9_\0-]+")
