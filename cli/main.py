@@ -10,8 +10,6 @@ from policyc.cli.interrupts import quiet_interrupts
 from policyc.cli.output import Exit, complain, flush
 from policyc.common.diagnostics import InputError, printable
 
-_YOUNG = 10_000  # New objects between collections. At Python's 700, few have died yet.
-
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit with its status. No error leaves as a traceback."""
@@ -41,8 +39,6 @@ def _run(words: list[str], arguments: Sequence[str] | None) -> None:
     if (work := _without_typer(words)) is None:
         from policyc.cli.app import app, tame_typer
 
-        if arguments is None:
-            gc.set_threshold(_YOUNG)
         tame_typer()
         app(args=arguments, prog_name="policyc")
         return
