@@ -43,6 +43,11 @@ FALSE = {
     "a result of one of two tools": (NEVER, ": size(history.both) < 1"),
     "the result of the first event": ("", ": forall c in history.a: c.index != 1"),
     "two calls before a result": (ONCE.replace("granted", "history"), ": size(history.a) < 2"),
+    "a granted call's result": ("", ": forall c in granted.a: c.result.ok"),
+    "time, after a rule on it": (
+        "axis x on b { require exists c in granted.a: now - c.time < 2s }",
+        ": size(granted.b) < 1 or exists c in granted.a: now - c.time < 2s",
+    ),
     "a message": ("", ": size(messages.user) < 1"),
     "a message, beside another log": ("", ": size(messages.user) <= size(granted.a)"),
     "time": ("", ": forall c in granted.a: now - c.time < 2s"),
@@ -80,6 +85,30 @@ TRUE = {
     "the rule on a step's call": (ONCE, ": size(granted.a) <= 1"),
     "a helper": (ONCE, ": size(history.a) <= 1"),
     "the order of time": ("", ": forall c in granted.a: c.time <= now"),
+    "the hypothesis": (
+        "axis x on a { require args.n + sum(c in granted.a: c.args.n) <= 5 }",
+        ": sum(c in granted.a: c.args.n) <= 5 and size(messages.user) >= 0",
+    ),
+    "the hypothesis, as time passes": (
+        "axis x on a { require count(c in granted.a where now - c.time < 1h) < 2 }",
+        ": count(c in granted.a where now - c.time < 1h) <= 2",
+    ),
+    "a granted call's result": (
+        "axis x on b { require exists c in granted.a: c.result.ok }",
+        " on b: exists c in history.a: c.result.ok",
+    ),
+    "a granted call's result, which stays": (
+        "axis x on b { require exists c in granted.a: c.result.ok }",
+        ": forall d in granted.b: exists c in granted.a: c.result.ok",
+    ),
+    "the limit of a rule": (
+        "axis x on a { require args.n > 0 and args.n + sum(c in granted.a: c.args.n) <= 5 }",
+        " on b: sum(c in granted.a: c.args.n) < 9",
+    ),
+    "a limit that two totals share": (
+        "axis x on both { require size(granted.a) + size(granted.b) < 3 }",
+        ": size(granted.a) <= 3",
+    ),
     "an earlier message": (
         "axis x on a { require exists m in messages.user: true }",
         ": forall c in granted.a: exists m in messages.user: m.index < c.index",
