@@ -75,6 +75,8 @@ def _selection(fold: core.Fold) -> core.Fold:
     if fold.op == "exists" and isinstance(fold.source, Log):
         equal = functools.partial(core.Binary, "==", type=types.BOOL, span=fold.span)
         tests += (equal(term.key, term.probe) for term in _plan(fold).joins)
+        if _plan(fold).joins:  # A member that lacks an optional key is not spoken of.
+            tests += (one for one, has in _plan(fold).filters if has and isinstance(one, core.Has))
     where = core.Junction("and", tuple(tests), type=types.BOOL, span=fold.span)
     one = core.Const(1, type=types.INT, span=fold.span)
     return attrs.evolve(fold, op="sum", where=where, body=one, type=types.INT)

@@ -42,6 +42,7 @@ class Plan:
     is_sum: bool
     joins: tuple[Term, ...]  # Each must hold, and is an `==`.
     sieve: tuple[Term, ...]  # One must hold, if there are any.
+    filters: tuple[_Test, ...]  # Those that read only the member.
     ordered: core.Expr | None  # The key of the `bounds`, such as a member's time.
     bounds: tuple[tuple[str, core.Expr], ...]  # The key must compare so with each limit.
     inputs: tuple[core.Expr, ...]  # What else it reads of the call, the time and outer variables.
@@ -49,12 +50,14 @@ class Plan:
 
 
 def plan_of(fold: core.Fold) -> Plan:
-    joins, sieves, bounds = list[Term](), [], {}
+    joins, sieves, filters, bounds = list[Term](), [], [], {}
     ordered = None
     for test, wanted in _tests(fold):
         terms = _terms(fold, (), test, wanted)
         if [(term.relation, term.path) for term in terms] == [("equal", ())]:
             joins += terms
+        elif free_names(test) == {fold.var}:
+            filters.append((test, wanted))
         elif _is_sieve(terms):
             sieves.append(terms)
         elif (bound := _bound(fold, test, wanted)) and ordered in (None, bound[0]):
@@ -71,8 +74,11 @@ def plan_of(fold: core.Fold) -> Plan:
     inputs = (*reads(fold.where), *reads(fold.body))
     is_nested = "log" in free_names(fold.where) | free_names(fold.body)
     is_volatile = is_nested or any(map(_may_hold_events, inputs))
-    narrowing = tuple(joins), next(iter(sieves), ()), ordered, tuple(bounds.values())
-    return Plan(fold.var, fold.op == "sum", *narrowing, inputs, is_volatile)
+    if not (inputs or is_volatile or fold.op == "latest"):
+        filters = []  # No member is read twice anyway.
+    narrowing = tuple(joins), next(iter(sieves), ()), tuple(filters)
+    window = ordered, tuple(bounds.values())
+    return Plan(fold.var, fold.op == "sum", *narrowing, *window, inputs, is_volatile)
 
 
 def _tests(fold: core.Fold) -> Iterator[_Test]:
@@ -125,7 +131,7 @@ def _terms(fold: core.Fold, path: Path, test: core.Expr, wanted: bool) -> tuple[
 
 
 def _is_sieve(terms: tuple[Term, ...]) -> bool:
-    """A test against constants needs none, since its answer for each member is kept."""
+    """A test against constants needs none: it is a filter, or its answers are kept."""
     probes = [term.probe for term in terms]
     return any(map(_varies, probes)) and all(map(_is_cheap, probes))
 

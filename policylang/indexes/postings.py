@@ -12,6 +12,7 @@ from policyc.policylang.semantics.values import Unknown, Value
 Places = Sequence[int]  # In rising order.
 Keys = Callable[[Value], Iterable[Value]]  # Of a member.
 Tokens = Callable[[Value], Iterable[Value]]  # Of a key.
+Filter = Callable[[Value], bool]  # False of a member that no call will ever count.
 
 _BUCKETS = 2**18  # For the pieces of texts, which are too many to keep as they are.
 _START = 64  # Characters kept of a text that is looked for in others.
@@ -28,15 +29,16 @@ def cut(places: MutableSequence[int], end: int) -> None:
 class Postings:
     """The places of a growing log's members, under each token of their keys."""
 
-    def __init__(self, members: list[Value], keys: Keys, tokens: Tokens) -> None:
-        self._members, self._keys, self._tokens = members, keys, tokens
+    def __init__(self, members: list[Value], keys: Keys, tokens: Tokens, passes: Filter) -> None:
+        self._members, self._keys, self._tokens, self._passes = members, keys, tokens, passes
         self._done = 0
         self._places = defaultdict[Hashable, "array[int]"](functools.partial(array, "I"))
 
     def catch_up(self) -> None:
         for at in range(self._done, len(self._members)):
             for token in self._tokens_of(self._members[at]):
-                self._places[token].append(at)
+                if token is not None or self._passes(self._members[at]):
+                    self._places[token].append(at)
         self._done = len(self._members)
 
     def rewind(self, place: int) -> None:
@@ -53,7 +55,7 @@ class Postings:
         return {None if type(token) is Unknown else token for token in found}
 
     def under(self, tokens: Iterable[Hashable]) -> list[Places]:
-        """With the places of the members whose key is unknown, which no probe rules out."""
+        """With the places of the members whose key is unknown, unless the filter rules them out."""
         self.catch_up()
         return list(filter(None, map(self._places.get, (*tokens, None))))
 
@@ -65,8 +67,8 @@ class Postings:
 class Lookup:
     """For one of the relations of `plan.Term`."""
 
-    def __init__(self, relation: str, members: list[Value], keys: Keys) -> None:
-        self._relation, self._members, self._keys = relation, members, keys
+    def __init__(self, relation: str, members: list[Value], keys: Keys, passes: Filter) -> None:
+        self._relation, self._members, self._keys, self._passes = relation, members, keys, passes
         self._made: dict[Tokens, Postings] = {}
         self._sizes: set[int] = set()  # Of the tokens of "is part".
 
@@ -95,7 +97,7 @@ class Lookup:
 
     def _postings(self, tokens: Tokens) -> Postings:
         if tokens not in self._made:
-            self._made[tokens] = Postings(self._members, self._keys, tokens)
+            self._made[tokens] = Postings(self._members, self._keys, tokens, self._passes)
         return self._made[tokens]
 
     def _holding(self, part: str) -> list[Places]:

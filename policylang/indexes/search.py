@@ -7,13 +7,22 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from decimal import Decimal
 
 from policyc.policylang.indexes.plan import Plan, Term
-from policyc.policylang.indexes.postings import Keys, Lookup, Places, Postings, count, cut, is_unknown
+from policyc.policylang.indexes.postings import (
+    Filter,
+    Keys,
+    Lookup,
+    Places,
+    Postings,
+    count,
+    cut,
+    is_unknown,
+)
 from policyc.policylang.indexes.window import Order
 from policyc.policylang.semantics import core
 from policyc.policylang.semantics.values import EXACT, Value
 
 FEW = 8  # Fewer members than this are read again, which is quicker than keeping anything of them.
-PATIENCE = 50  # Texts are indexed after so many searches, since that costs as much as they do.
+PATIENCE = 50  # Searches before texts are indexed or filters run, which costs as much as they do.
 
 # Given an expression and its variables, a function from their values to its own.
 Reader = Callable[[core.Expr, tuple[str, ...]], Callable[..., Value]]
@@ -82,7 +91,9 @@ class Search:
     def __init__(self, plan: Plan, members: list[Value], reader: Reader) -> None:
         self._plan, self._members, self._reader = plan, members, reader
         self._joins: dict[int | None, Postings] = {}
-        self._sieve = [Lookup(one.relation, members, self._keys(one)) for one in plan.sieve]
+        self._passes = passes = _filter(plan, reader)
+        self._passing = Postings(members, lambda _: [None], list, passes)  # All under None.
+        self._sieve = [Lookup(one.relation, members, self._keys(one), passes) for one in plan.sieve]
         key = plan.ordered
         self._order = None if key is None else Order(members, reader(key, (plan.var,)))
         self._waited = 0
@@ -95,7 +106,8 @@ class Search:
 
         No member may have gone, and no value that was known may have changed.
         """
-        for index in (*self._joins.values(), *self._sieve, *filter(None, [self._order])):
+        others = filter(None, [self._passing, self._order])
+        for index in (*self._joins.values(), *self._sieve, *others):
             index.rewind(place)
         while self._lowest and self._lowest[-1][1] >= place:
             self._lowest.pop()
@@ -110,13 +122,15 @@ class Search:
         if self._order is None or any(map(is_unknown, limits)):
             return [self._scan((name, None), (inputs, limits), lists, 0, size, share)]
         start, sure_start, sure_end, end = self._window(self._order, limits, size)
+        unknown: list[Places] = [self._order.unknown]
+        outside = min(unknown, lists, key=count)  # Either has all that can count out there.
         # What a member gives depends on the limits only at the window's edges.
         parts: list[tuple[list[Places], object, int, int]] = [
-            ([self._order.unknown], inputs, 0, start),
+            (outside, inputs, 0, start),
             (lists, (inputs, limits), start, sure_start),
             (lists, inputs, sure_start, sure_end),
             (lists, (inputs, limits), sure_end, end),
-            ([self._order.unknown], inputs, end, size),
+            (outside, inputs, end, size),
         ]
         return [
             self._scan((name, part), read, among, first, last, share)
@@ -127,11 +141,12 @@ class Search:
     def backwards(self, query: Query, size: int) -> Iterator[int]:
         """The places of the members that may be selected, the latest first."""
         probes, terms, limits, _ = query
-        start, end, runs = 0, size, []
+        lists, start, end, runs = self._candidates(probes, terms), 0, size, []
         if self._order is not None and not any(map(is_unknown, limits)):
-            start, _, _, end = self._window(self._order, limits, size)
-            runs.append(_between(self._order.unknown, 0, size, -1))
-        runs += (_between(places, start, end, -1) for places in self._candidates(probes, terms))
+            first, _, _, last = self._window(self._order, limits, size)
+            if len(self._order.unknown) < count(lists):
+                start, end, runs = first, last, [_between(self._order.unknown, 0, size, -1)]
+        runs += (_between(places, start, end, -1) for places in lists)
         return runs[0] if len(runs) == 1 else heapq.merge(*runs, reverse=True)
 
     def joined(self, join: int, probe: Value) -> Places:
@@ -147,17 +162,19 @@ class Search:
         lists: list[Places] = [range(len(self._members))]
         if probes and not any(map(is_unknown, probes)):
             lists = self._joined(None).under([probes])
-        if not terms or count(lists) < FEW:
+        if not (terms or self._plan.filters) or count(lists) < FEW:
             return lists
         if self._waited < PATIENCE:
             self._waited += 1
             return lists
+        if self._plan.filters:
+            lists = min(lists, self._passing.under([]), key=count)
         sifted: list[Places] = []
         for lookup, probe in zip(self._sieve, terms, strict=True):
             if (places := lookup.places(probe)) is None:
                 return lists
             sifted += places
-        return min(lists, sifted, key=count)
+        return min(lists, sifted, key=count) if terms else lists
 
     def _scan(
         self, name: Hashable, read: object, lists: list[Places], start: int, end: int, share: Share
@@ -191,7 +208,8 @@ class Search:
             key = tuple([read(member) for read in readers])
             return [None if any(map(is_unknown, key)) else key]
 
-        return self._joins.setdefault(join, Postings(self._members, keys, lambda key: [key]))
+        self._joins[join] = Postings(self._members, keys, lambda key: [key], self._passes)
+        return self._joins[join]
 
     def _keys(self, term: Term) -> Keys:
         names = (self._plan.var, *(var for var, _ in term.path))
@@ -208,6 +226,16 @@ class Search:
                     yield from keys(*bound, element)
 
         return keys
+
+
+def _filter(plan: Plan, reader: Reader) -> Filter:
+    def passes(member: Value) -> bool:
+        for test, wanted in plan.filters:
+            if reader(test, (plan.var,))(member) is (not wanted):
+                return False
+        return True
+
+    return passes
 
 
 def _between(places: Places, start: int, end: int, step: int) -> Iterator[int]:

@@ -17,7 +17,8 @@ from policyc.policylang.runtime.state import decide_each
 from policyc.traces.readers.chat import read_trace
 
 TOOLS = """
-tool look(id: string) -> { note: string, ids: list<string>, rows: list<{ a: string, b: string }> }
+tool look(id: string, cc: string?)
+  -> { note: string, ids: list<string>, rows: list<{ a: string, b: string }> }
 tool pay(id: string, amount: decimal, text: string, ids: list<string>) -> { at: time }
 allow look
 """
@@ -50,6 +51,12 @@ RULES = [
     "count(p in granted.pay where now - p.result.at < 100s) < 3",
     "count(p in granted.pay where p.args.text contains args.id) > 0 or args.amount < 9",
     "sum(p in granted.pay where now - p.time < 300s: p.args.amount) < 60",
+    'latest m in messages.user where m.text contains "budget": m.text mentions args.id',
+    'latest g in granted.look where not g.result.note starts_with "On id-": g.args.id == args.id',
+    "exists l in history.look: has l.args.cc and l.args.cc == args.id",
+    "forall g in granted.look: has g.args.cc implies not g.args.cc contains args.id",
+    'exists g in granted.look where g.result.note ends_with " i.":'
+    " exists m in messages.user: m.index > g.index",
 ]
 # These must be right too, but may read every member.
 UNINDEXED = [
@@ -90,6 +97,7 @@ def conversation(rng, steps, *, damage=0.0, parallel=1, ids=None):
             continue
         if step % 3 == 1:
             tool, args = "look", {"id": name()}
+            args |= {} if step % 5 else {"cc": f"id-{step % 4}-x"}
             rows = damaged([damaged({"a": name(), "b": name()})])
             value = damaged({"note": damaged(f"On {name()}."), "ids": some, "rows": rows}, "Error")
         else:
@@ -150,6 +158,12 @@ def test_an_index_follows_results_that_come_late(always_indexed, rule):
     agrees_in_parallel(rule)
 
 
+def test_a_filter_follows_a_denied_call_that_ran(always_indexed):
+    agrees_in_parallel(
+        "count(p in granted.pay where p.args.amount > 5 and p.args.id != args.id) < 4"
+    )
+
+
 @pytest.mark.parametrize(
     ("owner", "rule"),
     [(postings.Postings, RULES[25]), (search.Scan, RULES[23]), (window.Order, RULES[26])],
@@ -160,13 +174,16 @@ def test_an_index_that_does_not_follow_is_caught(always_indexed, monkeypatch, ow
         agrees_in_parallel(rule, seeds=20)
 
 
-def members_read(monkeypatch, rule, steps):
+def members_read(monkeypatch, rule, steps, *, timed=True):
     """To decide and explain each call."""
     read, between = [], search._between
     with monkeypatch.context() as patch:
         patch.setattr(search, "PATIENCE", 0)
         patch.setattr(search, "_between", lambda *a: (read.append(p) or p for p in between(*a)))
-        events = read_trace(conversation(Random(0), steps, parallel=4 if "granted" in rule else 1))
+        document = conversation(Random(0), steps, parallel=4 if "granted" in rule else 1)
+        for message in () if timed else document["messages"]:
+            del message["timestamp"]
+        events = read_trace(document)
         assert {one.reason for _, one in decide_each(Program(model(rule)), events)} > {""}
     return len(read)
 
@@ -174,6 +191,11 @@ def members_read(monkeypatch, rule, steps):
 @pytest.mark.parametrize("rule", RULES)
 def test_a_call_reads_a_few_members_however_long_the_trace(monkeypatch, rule):
     assert members_read(monkeypatch, rule, 240) < 80 * 8
+
+
+@pytest.mark.parametrize("rule", [RULES[13], RULES[17], RULES[18]])
+def test_a_key_narrows_a_window_in_a_log_with_no_times(monkeypatch, rule):
+    assert members_read(monkeypatch, rule, 240, timed=False) < 80 * 8
 
 
 def test_a_rule_with_no_index_reads_more(monkeypatch):
