@@ -1,15 +1,17 @@
 """Ctrl-C ends a command quietly, wherever in Z3's bindings it lands."""
 
 import contextlib
+import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from types import FrameType
 
-from policyc.cli.output import Exit
+from policyc.cli.output import Exit, flush
 
 _RETRY_SECONDS = 0.01
+_FLUSH_SECONDS = 0.3
 
 
 @contextlib.contextmanager
@@ -37,7 +39,11 @@ def quiet_interrupts() -> Iterator[None]:
     signal.signal(signal.SIGINT, interrupt)
     sys.unraisablehook = unraisable
     try:
-        yield
+        try:
+            yield
+        finally:
+            if not pressed:
+                flush()  # It may wait for a pager, and be interrupted.
     except KeyboardInterrupt:
         pressed = True
     except (Exception, SystemExit):
@@ -49,4 +55,13 @@ def quiet_interrupts() -> Iterator[None]:
         if not pressed:
             sys.unraisablehook = usual_hook
     if pressed:
+        _flush_or_leave()
         raise SystemExit(Exit.INTERRUPTED)
+
+
+def _flush_or_leave() -> None:
+    """Python would wait for ever to send the last results to a pager that reads no more."""
+    (flushing := threading.Thread(target=flush, daemon=True)).start()
+    flushing.join(_FLUSH_SECONDS)
+    if flushing.is_alive():
+        os._exit(Exit.INTERRUPTED)

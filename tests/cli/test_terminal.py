@@ -159,6 +159,23 @@ def test_ctrl_c_is_quiet(work):
     assert (done.returncode, done.stdout, done.stderr) == (130, b"", b"")
 
 
+@pytest.mark.parametrize("then", ["pass", "time.sleep(100)"], ids=["at-the-end", "at-work"])
+def test_ctrl_c_does_not_wait_for_a_pager(then):
+    fill = "os.set_blocking(1, False); os.write(1, bytes(2**22)); os.set_blocking(1, True)"
+    work = f"{fill}; print('more'); press_soon(); {then}"
+    reader, writer = os.pipe()
+    with os.fdopen(reader), os.fdopen(writer, "w") as unread:
+        done = subprocess.run(
+            [sys.executable, "-c", INTERRUPTED % work],
+            stdout=unread,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"PYTHONUNBUFFERED": ""},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            timeout=20,
+        )
+    assert (done.returncode, done.stderr) == (130, b"")
+
+
 def test_help_into_a_closed_pipe_is_quiet():
     reader, writer = os.pipe()
     os.close(reader)
