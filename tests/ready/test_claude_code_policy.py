@@ -72,6 +72,16 @@ def test_the_shell_lines_that_go_ahead_without_the_user(label, allowed):
     assert sum(session.check("Bash", {"command": row["line"]}).allowed for row in rows) == allowed
 
 
+def test_a_cd_to_the_project_does_not_undo_one_that_was_made_after_it():
+    session = load("claude-code").session(profile={"cwd": CWD})
+    lines = {"back": f"cd {CWD}", "in": "cd .git"}
+    for name, line in lines.items():
+        session.add(call(name, "Bash", {"command": line})["message"])
+    for name in lines:
+        session.add(result(name, "{}", is_error=False)["message"])
+    assert session.check("Bash", {"command": "echo x > config"}).verdict == "ask"
+
+
 def test_a_policy_that_extends_it_adds_a_tool():
     Path("team.policy").write_text('extends "claude-code" tool mcp__a__b(...) allow mcp__a__b')
     session = load("team.policy").session(profile={"cwd": CWD})
