@@ -1,6 +1,7 @@
 """The one place where Z3 is asked anything. Every call has limits."""
 
 import contextlib
+import gc
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -174,6 +175,23 @@ class Prover:
             if formula is not True:
                 solver.add(z3.BoolVal(False, symbols.context) if formula is False else formula)
         return solver
+
+
+@contextlib.contextmanager
+def repeatable() -> Iterator[None]:
+    """Frees the block's garbage at its end, and not whenever Python likes.
+
+    Z3 gives a new term the number of a freed one, and those numbers steer its search. So even a
+    progress bar, by bringing a collection forward, would change which model is found.
+    """
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        if was_on:
+            gc.enable()
 
 
 def _check(solver: z3.Solver, *assumptions: Formula) -> z3.CheckSatResult:

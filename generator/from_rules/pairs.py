@@ -24,7 +24,7 @@ from policyc.policylang.semantics.model import Model
 from policyc.proofs.gate.cells import Cell
 from policyc.proofs.gate.gate import Gate
 from policyc.solver.edits.pair_search import Halves, Request, nearest
-from policyc.solver.prover import Prover, Undecided
+from policyc.solver.prover import Prover, Undecided, repeatable
 from policyc.solver.witness.goals import Cast, Goal, counted
 
 PATIENCE = 4  # Draws in a row that give nothing new, after which a way is spent.
@@ -137,9 +137,10 @@ class Synthesizer:
         most = min(max(6, goal.largest_count + 1), self.prover.limits.length)
         doubt, doubts = None, 0
         for request, length, members in [plan] if plan else _tries(recipe.way, most, goal):
-            found = nearest(
-                self.prover, self.model, request, cast, length, members, likely, Random(seed)
-            )
+            with repeatable():
+                found = nearest(
+                    self.prover, self.model, request, cast, length, members, likely, Random(seed)
+                )
             if isinstance(found, Halves):
                 plans[tool] = request, length, members
                 return self._certified(recipe, found, number)

@@ -1,9 +1,11 @@
 """Cells from a policy's rules alone."""
 
+import gc
 import re
 from decimal import Decimal
 
 import pytest
+import z3
 from support.cli import policyc
 
 from policyc.common import exactjson
@@ -45,6 +47,28 @@ def test_values_stand_on_a_limit_and_just_past_it(rule, values):
 def test_the_third_call_is_allowed_and_the_fourth_is_not():
     cell = cells_of(f"{PAY}axis few on pay {{ require count(p in attempts.pay) < 3 }}").cells[0]
     assert [len(read_trace(half).calls) for half in (cell.benign, cell.twin)] == [3, 4]
+
+
+def test_what_z3_is_asked_does_not_turn_on_when_garbage_is_collected(monkeypatch):
+    """Z3's numbers for its terms decide which of several pairs it finds in a large policy."""
+    best, usual, numbers = Prover.best, gc.get_threshold(), {50: [], 100_000: []}
+
+    def noted(prover, symbols, formula, wishes):
+        numbers[gc.get_threshold()[0]].append(
+            [wish.get_id() for wish in wishes if z3.is_expr(wish)]
+        )
+        return best(prover, symbols, formula, wishes)
+
+    monkeypatch.setattr(Prover, "best", noted)
+    try:
+        for threshold in numbers:
+            gc.set_threshold(threshold)
+            cells_of(f"{PAY}axis few on pay {{ require count(p in attempts.pay) < 2 }}", pairs=2)
+    finally:
+        gc.set_threshold(*usual)
+    assert len(numbers[50]) > 1
+    assert numbers[50] == numbers[100_000]
+    assert gc.isenabled()
 
 
 def test_each_test_of_a_rule_gets_its_own_pairs():
