@@ -121,6 +121,14 @@ def test_a_granted_call_has_no_result_until_it_succeeds():
     assert (check.verdict, check.message) == ("refuted", "it is unknown at the end of this run")
 
 
+def test_a_call_is_decided_without_a_result_that_comes_after_it():
+    (check,) = checks("""
+        tool a() axis once on a { require size(history.a) < 1 }
+        invariant kept: size(granted.a) < 2 or size(history.a) < 2
+    """)
+    assert check.verdict == "refuted" and len(read_trace(check.witness).calls) == 2
+
+
 def test_the_user_says_anything_and_time_passes():
     text = 'tool t() allow t invariant kept: forall m in messages.user: m.text != "stop"'
     assert verdicts(text) == ["refuted"]

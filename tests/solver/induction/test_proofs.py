@@ -89,6 +89,10 @@ TRUE = {
         "axis x on a { require args.n + sum(c in granted.a: c.args.n) <= 5 }",
         ": sum(c in granted.a: c.args.n) <= 5 and size(messages.user) >= 0",
     ),
+    "the hypothesis, which no rule restates": (
+        "axis x on a { require args.n > 0 }",
+        ": sum(c in granted.a: c.args.n) >= size(granted.a)",
+    ),
     "the hypothesis, as time passes": (
         "axis x on a { require count(c in granted.a where now - c.time < 1h) < 2 }",
         ": count(c in granted.a where now - c.time < 1h) <= 2",
