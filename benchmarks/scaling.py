@@ -9,6 +9,7 @@ from random import Random
 from harness import POLICYC, Row, whole_run
 
 TOOLS = "tool look(id: string) -> { note: string } tool pay(id: string, amount: int) allow look"
+DAILY = 2_500  # Payments.
 RULES = {
     "`mentions`": "exists m in messages.user: m.text mentions args.id",
     "`contains`": "exists l in history.look: l.result.note contains args.id",
@@ -42,15 +43,20 @@ def label_unkeyed_rules(scratch: Path) -> Iterator[Row]:
 
 
 def _messages(calls: int) -> Iterator[dict]:
-    """Ten seconds apart. One payment in ten is for an order that nobody has named."""
+    """Ten seconds apart. One payment in ten is for an order that nobody has named.
+
+    Each day has the same amounts, so that a longer log has the same share of calls denied for them.
+    """
     rng, start = Random(0), datetime(2026, 3, 1, tzinfo=UTC)
+    amounts = [rng.randint(1, 100) for _ in range(DAILY)]
     for n in range(calls // 2):
-        stamp = {"timestamp": (start + timedelta(seconds=10 * n)).isoformat()}
+        day, step = divmod(n, DAILY)
+        stamp = {"timestamp": (start + timedelta(days=day, seconds=10 * step)).isoformat()}
         paid = f"order-{rng.randint(0, n):06}" if rng.random() < 0.9 else f"order-9{n:05}"
         yield {"role": "user", "content": f"Please pay order-{n:06} today.", **stamp}
         for tool, args, result in [
             ("look", {"id": f"order-{n:06}"}, {"note": f"The bill for order-{n:06} is due."}),
-            ("pay", {"id": paid, "amount": rng.randint(1, 100)}, {}),
+            ("pay", {"id": paid, "amount": amounts[step]}, {}),
         ]:
             call = {"id": f"{tool}{n}", "function": {"name": tool, "arguments": json.dumps(args)}}
             yield {"role": "assistant", "tool_calls": [call], **stamp}
